@@ -11,7 +11,8 @@ import lqrbench
 from lqrbench.analysis.capped import cap
 from lqrbench.gate.comparability import differences
 from lqrbench.gate.judge import LEVEL
-from lqrbench.gate.regression import Sample, compare, p_higher, p_higher_mean
+from lqrbench.gate.regression import Sample, compare
+from lqrbench.gate.significance import p_higher, p_higher_mean
 
 FIVE = ["ce", "perturbed_ce", "lazy_psrl", "ts", "ofu"]
 
