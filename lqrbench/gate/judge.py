@@ -142,8 +142,8 @@ def _sample(seeds: list[int], scores: list[float | None], least: float) -> Sampl
 
 def _verdict(key: Key, old: Sample, new: Sample, change: Change, tolerance: float) -> Verdict:
     """Whatever is worse than the tolerance in the table's figures is either a failure or explained."""
-    was, now = (f"{np.isinf(sample.scores).sum()} of {len(sample.scores)}" for sample in (old, new))
-    diverged = f"{now} diverged, against {was}"
+    was, now = np.isinf(old.scores), np.isinf(new.scores)
+    diverged = f"{now.sum()} of {len(now)} diverged, against {was.sum()} of {len(was)}"
     above = "have risen" if change.paired else "are above the baseline's median"
     risen = f"{len(change.worsened)} of {change.seeds} runs {above} by more than the tolerance"
     figures = {"median": change.medians, "capped mean": change.means}
@@ -166,8 +166,11 @@ def _verdict(key: Key, old: Sample, new: Sample, change: Change, tolerance: floa
         failures.append(f"divergence has risen: {diverged}")
     elif change.diverges_less:
         remarks.append(f"divergence has fallen: {diverged}")
-    elif np.isinf(old.scores).any() or np.isinf(new.scores).any():
+    elif was.any() or now.any():
         remarks.append(diverged)
+    if not failures and now.mean() > was.mean():
+        remarks += [*rises.values(), "chance could explain that, and more seeds would tell"]
+        return Verdict(*key, failures, remarks, change, new.seeds[now].tolist())
     if rises and not failures:
         remarks.append(f"{' and '.join(rises.values())}, which chance could explain")
     elif change.better and not failures:

@@ -157,6 +157,27 @@ def test_a_rise_that_passes_is_explained(cli, check, run, baseline):
     assert "which chance could explain\n  Seeds" in result.out
 
 
+def test_divergence_that_chance_could_explain_is_named_and_not_called_an_improvement(cli, run, tmp_path):
+    (tmp_path / "unsteady.py").write_text(UNSTEADY.replace("1.0 if", "5.0 if"))
+
+    def results(share, start):
+        algorithm = {"name": f"{tmp_path}/unsteady.py:Unsteady", "label": "mine", "share": share}
+        return run(algorithms=[algorithm], seeds={"start": start, "count": 40})
+
+    baseline = tmp_path / "b.json"
+    assert cli("check", results(0, 0), "--baseline", baseline, "--update").code == 0
+    content = json.loads(baseline.read_text())
+    content["entries"][0]["scores"] = [2 * score for score in content["entries"][0]["scores"]]
+    baseline.write_text(json.dumps(content))
+    result = cli("check", path := results(0.1, 100), "--baseline", baseline)
+    seeds = lqrbench.load(path).runs.query("status == 'diverged'").seed.tolist()
+    assert 2 <= len(seeds) <= 4
+    assert result.code == 0
+    assert f"{len(seeds)} of 40 diverged, against 0 of 40" in result.out
+    assert f"more seeds would tell\n  Seeds {', '.join(map(str, seeds[:-1]))} and {seeds[-1]}," in result.out
+    assert "improved" not in result.out
+
+
 def test_divergence_fails(check, run):
     result = check(run(algorithms=algorithms(gain=1.0)))
     assert result.code == 1
