@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lqrbench.control.compiled import kernel, subroutine
-from lqrbench.control.lanes import Mask, Number, where, zero
+from lqrbench.control.lanes import Mask, zero
 from lqrbench.control.linalg import block, invert, keep, load, operand, save, squared_norm, stack, whiten
 from lqrbench.control.products import multiply, multiply_add
 from lqrbench.control.scratch import Array, by_lane, scratch
@@ -16,8 +16,6 @@ _DOUBLINGS = 50
 _CORRECTIONS = 5
 _RESIDUAL = 1e-8
 _ERROR = 1e-12  # the relative error in P that doubling aims for
-_NEAR = 0.2  # a start that misses the equation by less than this share of P is corrected by Newton's method
-_NO_START = np.empty((0, 0, 0))
 
 
 class Regulator(NamedTuple):
@@ -34,73 +32,55 @@ def joint_cost(Q: Array, R: Array, N: Array | None = None) -> Array:
     return np.block([[Q, N], [N.T, R]]).astype(float)
 
 
-def riccati(models: Array, C: Array, start: Array | None = None, *, residual: float = _RESIDUAL) -> Regulator:
+def riccati(models: Array, C: Array, *, residual: float = _RESIDUAL) -> Regulator:
     """Solve P = Q + A'PA + (A'PB + N) K with K = -(R + B'PB)^-1 (B'PA + N').
 
     `models` is [A B], (S, n, n + m); the cost C = [[Q, N], [N', R]] is one matrix or one per model, and may be
     indefinite. A solution counts if its closed loop is stable, R + B'PB is positive definite and the equation holds
     to the relative `residual`.
-
-    A `start` (S, n, n), the P of nearby models, saves up to two thirds of the work, and most if `residual` is loose.
-    P is then no more accurate than that. Where a start is NaN or leads nowhere, the solver starts afresh.
     """
     models = stack(models)
     count, n, d = models.shape
     if d <= n:
         raise ValueError(f"models must be [A B], of shape (S, n, n + m), not {models.shape}")
     P, K = np.full((count, n, n), np.nan), np.full((count, d - n, n), np.nan)
-    costs, starts = operand("C", C, count, d, d), _NO_START if start is None else operand("start", start, count, n, n)
-    solver(_riccati, count, d)(models, costs, starts, float(residual), P, K)
-    solved = ~np.isnan(P[:, 0, 0])
-    if start is not None and not solved.all():
-        P[~solved], K[~solved], solved[~solved] = riccati(
-            models[~solved], costs[~solved] if len(costs) > 1 else costs, residual=residual
-        )
-    return Regulator(P, K, solved)
+    solver(_riccati, count, d)(models, operand("C", C, count, d, d), float(residual), P, K)
+    return Regulator(P, K, ~np.isnan(P[:, 0, 0]))
 
 
 @subroutine
-def _double(
-    A: Array, G: Array, P: Array, X: Array, Y: Array, Z: Array, work: Array, running: Mask, linear: Mask, small: Number
-) -> Mask:
+def _double(A: Array, G: Array, P: Array, X: Array, Y: Array, Z: Array, work: Array, running: Mask) -> Mask:
     """Turn Q, given in P, into the solution of P = Q + A'P (I + G P)^-1 A (Chu, Fan, Lin and Wang 2004).
 
     Each round doubles the horizon. A vanishes, with powers of the closed loop, only if the solution stabilises: the
-    mask tells where |A|^2 became `small`. In the `linear` lanes G is taken as zero, which leaves a Lyapunov equation.
-    A lane that has stopped has A = G = 0, so further rounds leave it as it is.
+    mask tells where |A|^2 fell to _ERROR. A lane that has stopped has A = G = 0, so further rounds leave it as it is.
     """
     vanished = 0
     for _ in range(_DOUBLINGS):
-        if running & ~linear:
-            keep(G, G, running & ~linear)
-            multiply(Y, G, P)
-            for i in range(len(Y)):
-                Y[i, i] += 1.0
-            invert(Y, work)
-            multiply(X, Y, A)
-        else:
-            keep(X, A, running)
+        keep(G, G, running)
+        multiply(Y, G, P)
+        for i in range(len(Y)):
+            Y[i, i] += 1.0
+        invert(Y, work)
+        multiply(X, Y, A)
         multiply(Z, P, X)
         multiply_add(P, A.T, Z)
         multiply(Z, A, X)
         size = squared_norm(Z)
-        vanished |= running & (size <= small)
-        running &= (size > small) & (size < math.inf)
+        vanished |= running & (size <= _ERROR)
+        running &= (size > _ERROR) & (size < math.inf)
         if not running:
             break
-        if running & ~linear:
-            multiply(X, Y, G)
-            multiply(Y, A, X)
-            multiply_add(G, Y, A.T)
+        multiply(X, Y, G)
+        multiply(Y, A, X)
+        multiply_add(G, Y, A.T)
         keep(A, Z, running)
     return vanished
 
 
 @kernel
-def _riccati(
-    wide: Any, models: Array, costs: Array, starts: Array, residual: float, all_P: Array, all_K: Array
-) -> None:
-    """Start from P = Q, or from the start that is given, and solve for what is missing.
+def _riccati(wide: Any, models: Array, costs: Array, residual: float, all_P: Array, all_K: Array) -> None:
+    """Start from P = Q, and solve for what is missing.
 
     That is a Riccati equation too, with R + B'PB in place of R. So R is never inverted, which would lose every digit
     when control is cheap. What round-off leaves is missing from P in the same way, and is corrected in the same way.
@@ -120,13 +100,6 @@ def _riccati(
             load(C, costs, s)
         block(B, model, 0, n, 1.0)
         block(P, C, 0, 0, 1.0)
-        given = 0
-        if len(starts):
-            load(X, starts, s)
-            given = squared_norm(X) < math.inf
-            for i in range(n):
-                for j in range(n):
-                    P[i, j] = where(given, X[i, j], P[i, j])
         pending = (1 << width) - 1
         for correction in range(_CORRECTIONS + 1):
             # The value of (x, u) is z' value z. K minimises it, and what is left must be P.
@@ -169,11 +142,7 @@ def _riccati(
             for i in range(n):
                 for j in range(n):
                     missing[i, j] = value[i, j] + 0.5 * (X[i, j] + X[j, i]) - P[i, j]
-            # What doubling leaves out is |A|^2 times what was missing, and Newton's step leaves out the square of that.
-            share = math.sqrt(squared_norm(missing) / squared_norm(P))
-            near = given & (share < _NEAR)
-            small = where(near, where(share * share > _ERROR, share, 1e-6), _ERROR)
-            pending = _double(A, G, missing, X, Y, Z, work, pending, near, small)
+            pending = _double(A, G, missing, X, Y, Z, work, pending)
             if not pending:
                 break
             for i in range(n):

@@ -125,21 +125,6 @@ def test_cheap_control_is_solved(weights, r):
         np.testing.assert_allclose(found, P, atol=1e-8 * np.abs(P).max())
 
 
-@given(SIZES, SEEDS, st.sampled_from([1e-6, 1e-3, 1e-1, 1, -1, np.nan]))
-def test_any_start_leads_to_the_stabilising_solution(size, seed, distance):
-    A, B, C = random_problem(size, seed)
-    n, model = len(A), np.hstack([A, B])
-    P, _ = scipy_lqr(A, B, C[:n, :n], C[n:, n:], C[:n, n:])
-    nearby = model + distance * np.random.default_rng(seed + 1).normal(size=model.shape)
-    start = -P if distance == -1 else riccati(nearby, C).P
-    np.testing.assert_allclose(riccati(model, C, start).P[0], P, atol=1e-5 * np.abs(P).max())
-
-
-def test_a_start_at_the_solution_that_does_not_stabilise_is_left():
-    found = riccati(np.array([[1.0, 1.0]]), np.eye(2), np.array([[(1 - 5**0.5) / 2]]))
-    assert found.P[0, 0, 0] == pytest.approx((1 + 5**0.5) / 2, rel=1e-12)
-
-
 @given(SIZES, SEEDS)
 def test_the_certified_solver_takes_a_cross_term(size, seed):
     A, B, C = random_problem(size, seed)

@@ -38,12 +38,11 @@ def test_the_solvers_agree_to_the_bit_whatever_shares_their_lanes(use, n, m):
     models[3], models[5, :, n:], models[9, 0, 0] = np.nan, 0.0, 1e200
     half = rng.normal(size=(21, n + m, n + m))
     C = half @ half.mT - rng.choice([0, 0, 0.1], (21, 1, 1)) * np.eye(n + m)
-    start = riccati(models + rng.normal(size=models.shape) * 10 ** rng.uniform(-8, 0, (21, 1, 1)), C).P
 
     def solve(rows):
-        cold, warm = riccati(models[rows], C[rows]), riccati(models[rows], C[rows], start[rows])
-        covariance = stationary(models[rows], cold.K, np.eye(n))
-        return [*cold, *warm, covariance, *solve_normal_equations(C[rows], models[rows])]
+        found = riccati(models[rows], C[rows])
+        covariance = stationary(models[rows], found.K, np.eye(n))
+        return [*found, covariance, *solve_normal_equations(C[rows], models[rows])]
 
     use(math.inf)
     general = solve(np.arange(21))
