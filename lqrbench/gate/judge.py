@@ -168,13 +168,14 @@ def _verdict(key: Key, old: Sample, new: Sample, change: Change, tolerance: floa
         remarks.append(f"divergence has fallen: {diverged}")
     elif was.any() or now.any():
         remarks.append(diverged)
-    if not failures and now.mean() > was.mean():
-        remarks += [*rises.values(), "chance could explain that, and more seeds would tell"]
-        return Verdict(*key, failures, remarks, change, new.seeds[now].tolist())
-    if rises and not failures:
-        remarks.append(f"{' and '.join(rises.values())}, which chance could explain")
-    elif change.better and not failures:
-        remarks.append("improved")
     # Runs that chance has reshuffled are not worth naming, unless they carry a rise.
-    named = change.worse or (rises and change.paired)
-    return Verdict(*key, failures, remarks, change, (change.far_worse or change.worsened) if named else [])
+    seeds = (change.far_worse or change.worsened) if change.worse or (rises and change.paired) else []
+    if not failures:
+        if now.mean() > was.mean():
+            remarks += [*rises.values(), "chance could explain that, and more seeds would tell"]
+            seeds = new.seeds[now].tolist()
+        elif rises:
+            remarks.append(f"{' and '.join(rises.values())}, which chance could explain")
+        elif change.better:
+            remarks.append("improved")
+    return Verdict(*key, failures, remarks, change, seeds)
