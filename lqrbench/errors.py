@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -33,6 +33,14 @@ def lookup(what: str, name: Any, known: Collection[str]) -> str:
     if match := [each for each in known if fold(each) == fold(name)]:
         return match[0]
     raise InputError(f"unknown {what} {shown(name)}: {suggest(name, known)}")
+
+
+def refuse_equal_names(names: Mapping[str, str]) -> None:
+    """`names` maps labels to what they are to be called."""
+    owners: dict[str, str] = {}
+    for label, name in names.items():
+        if owners.setdefault(name, label) != label:
+            raise InputError(f"{owners[name]} and {label} would both be called {name}: give each its own name")
 
 
 def shown(value: Any) -> str:

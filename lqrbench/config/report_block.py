@@ -9,7 +9,7 @@ from lqrbench.config.models import Label, Section
 from lqrbench.config.place import Place
 from lqrbench.config.validation import validate
 from lqrbench.config.values import listed
-from lqrbench.errors import InputError, lookup, shown, suggest
+from lqrbench.errors import InputError, lookup, refuse_equal_names, shown, suggest
 from lqrbench.text.maths import as_plain, check_name
 
 FigureName = Literal[
@@ -86,8 +86,8 @@ def read_report(
         else:
             block[key] = {_label(label, place / key, known[key]): value for label, value in block[key].items()}
     with place / "names":
-        _refuse_equal_names(plants, block.get("names", {}))
-        _refuse_equal_names(algorithms, block.get("names", {}))
+        _check_names(plants, block.get("names", {}))
+        _check_names(algorithms, block.get("names", {}))
     return block
 
 
@@ -100,11 +100,8 @@ def _label(label: str, place: Place, known: Sequence[str]) -> str:
         return lookup("label", label, known)
 
 
-def _refuse_equal_names(labels: Iterable[str], names: Mapping[str, str]) -> None:
-    owners: dict[str, str] = {}
-    for label in labels:
-        name = as_plain(names[label]).strip() if label in names else label
-        if not name:
-            raise InputError(f"the name of {label} is empty: write one, or remove it")
-        if owners.setdefault(name, label) != label:
-            raise InputError(f"{owners[name]} and {label} would both be called {name}: give each its own name")
+def _check_names(labels: Iterable[str], names: Mapping[str, str]) -> None:
+    plain = {label: as_plain(names[label]).strip() if label in names else label for label in labels}
+    if empty := [label for label, name in plain.items() if not name]:
+        raise InputError(f"the name of {empty[0]} is empty: write one, or remove it")
+    refuse_equal_names(plain)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lqrbench.errors import InputError, lookup
+from lqrbench.errors import InputError, lookup, refuse_equal_names
 from lqrbench.store.manifest import AlgorithmRecord, Manifest, PlantRecord
 from lqrbench.store.results import StoredResults
 from lqrbench.text.words import listing
@@ -63,11 +63,7 @@ def with_entries(manifest: Manifest, names: Mapping[str, str]) -> dict[str, str]
 def rename(results: StoredResults, names: Mapping[str, str]) -> StoredResults:
     """With the labels in `names` replaced, whether they are plants', algorithms' or sweeps'."""
     for records in (results.manifest.plants, results.manifest.algorithms):
-        owners: dict[str, str] = {}
-        for record in records:
-            new = names.get(record.label, record.label)
-            if owners.setdefault(new, record.label) != record.label:
-                raise InputError(f"{owners[new]} and {record.label} would both be called {new}: give each its own name")
+        refuse_equal_names({record.label: names.get(record.label, record.label) for record in records})
     return _relabelled(results, results.manifest, names)
 
 
