@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lqrbench.control import Array, Optimum, certified_lqr, joint_cost, lyapunov
-from lqrbench.plants.floor import floor_constant
+from lqrbench.control import Array, Optimum, certified_lqr, joint_cost
+from lqrbench.plants.floor import floor_constant, kappa
 from lqrbench.plants.noise import Noise
 
 
@@ -112,15 +112,14 @@ class Plant:
 
     @property
     def regret_std(self) -> float | None:
-        """s with R(T)/sqrt(T) -> N(0, s^2) under u = K* x, where s^2 = 4 tr(P W P (Cov x - W)) + Var(w'Pw).
+        """s with R(T)/sqrt(T) -> N(0, s^2) under u = K* x, where s^2 = 4 kappa + Var(w'Pw).
 
-        This is Proposition 1 of the survey. None for a prior, under an input limit, and unless the noise is independent
-        over time with a finite fourth moment.
+        This is Proposition 1 of the survey, and kappa is the floor's. None for a prior, under an input limit, and
+        unless the noise is independent over time with a finite fourth moment.
         """
         noise, (P, K, _) = self.noise, self.optimum
         if self.prior or self.input_limit is not None or "iid" not in noise.classes or math.isinf(noise.kurtosis):
             return None
-        carried = lyapunov(self.A + self.B @ K, noise.W) - noise.W
         form = noise.mixing.T @ P @ noise.mixing
         own = 2 * np.sum(form**2) + (noise.kurtosis - 3) * np.sum(np.diag(form) ** 2)
-        return math.sqrt(max(4 * np.trace(P @ noise.W @ P @ carried) + own, 0.0))
+        return math.sqrt(max(4 * float(kappa(self.model, P, K, noise.W)) + own, 0.0))
