@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lqrbench.analysis.capped import ROUND_OFF
 from lqrbench.report import wording
 from lqrbench.report.figures import palette
 from lqrbench.report.figures.chart import (
@@ -127,7 +128,9 @@ def _plant_sweep(view: View, sweep: SweepLines) -> Chart:
         series = []
         for label in view.labels:
             estimates = [summary.estimate(plant.label, label, "excess", stat) for plant in plants]
-            series.append(_points(view.marked(label), view.styles[label], x, estimates, label, 1e-9 * plants[0].J_star))
+            series.append(
+                _points(view.marked(label), view.styles[label], x, estimates, label, ROUND_OFF * plants[0].J_star)
+            )
         floor = np.array([summary.floor(plant.label, np.array([view.horizon]))[0] for plant in plants])
         if np.isfinite(floor).any():
             series.append(Series("guide", "floor", FLOOR, np.sort(x), floor[np.argsort(x)], extent=extent_of(floor)))
@@ -147,7 +150,9 @@ def horizons(view: View) -> Iterator[Chart]:
         series = []
         for label in view.labels:
             estimates = [summary.estimate(plant.label, label, "excess", stat, horizon) for horizon in x]
-            series.append(_points(view.marked(label), view.styles[label], x, estimates, label, 1e-9 * plant.J_star))
+            series.append(
+                _points(view.marked(label), view.styles[label], x, estimates, label, ROUND_OFF * plant.J_star)
+            )
         series += rates(view, plant, np.geomspace(x[0], x[-1], 30), series)
         axis = Axis("horizon $T$", log=True, limits=_limits(x))
         panels.append(Panel(view.name(plant.label), plant.label, axis, Axis(f"{stat} excess", log=True), series))

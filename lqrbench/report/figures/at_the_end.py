@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lqrbench.analysis.capped import ROUND_OFF
 from lqrbench.analysis.estimates import quantile
 from lqrbench.report.figures.chart import Axis, Chart, Extent, Panel, Series, Style, extent_of, finite
 from lqrbench.report.figures.over_time import FLOOR
@@ -21,7 +22,7 @@ def leaderboard(view: View) -> Iterator[Chart]:
     rows = []
     for row, on_plants in zip(board.table.itertuples(), board.by_plant.to_numpy(), strict=True):
         # An oracle's excess is round-off, which has no place on a log axis.
-        if row.algorithm in view.rows and row.floors > 1e-9:
+        if row.algorithm in view.rows and row.floors > ROUND_OFF:
             value, low, high = finite([[row.floors], [row.floors_low], [row.floors_high]])
             name, style, marks = view.marked(row.algorithm), view.styles[row.algorithm], finite(on_plants)
             extent = extent_of(np.append(value, np.clip(marks, value / 10, value * 10)), zero=True)

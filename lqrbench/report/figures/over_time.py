@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lqrbench.analysis.capped import ROUND_OFF
 from lqrbench.analysis.curves import Curve, reduction
 from lqrbench.report.figures.chart import Axis, Chart, Extent, Panel, Series, Style, extent_of, finite, with_interval
 from lqrbench.report.figures.palette import DOTTED
@@ -62,7 +63,7 @@ def overall(view: View) -> Iterator[Chart]:
 
 def _floors_panel(view: View, title: str, plants: Sequence[PlantRecord], curves: dict[str, Curve], stat: str) -> Panel:
     start = max(view.horizon / 100, *(_log_start(plant, view.horizon) for plant in plants))
-    series = [_curve(view, label, curve, start, zero=True, round_off=1e-9) for label, curve in curves.items()]
+    series = [_curve(view, label, curve, start, zero=True, round_off=ROUND_OFF) for label, curve in curves.items()]
     ends = np.array([start, view.horizon])
     floor = Series("guide", "floor", FLOOR, ends, np.ones(2), extent=extent_of(1))
     y = Axis(f"{stat} excess / floor", log=True)
@@ -199,7 +200,7 @@ def one_diagnostic(view: View, name: str) -> Chart:
 def _diagnostic(view: View, plant: PlantRecord, name: str) -> Panel | None:
     start = _log_start(plant, view.horizon)
     # An optimal gain's gap is round-off, which would stretch a log axis over twenty decades.
-    round_off = 1e-9 * plant.J_star if name == "gap" else 0.0
+    round_off = ROUND_OFF * plant.J_star if name == "gap" else 0.0
     series = [
         _curve(view, label, curves[name], start, round_off=round_off)
         for label, curves in view.diagnostics(plant).items()

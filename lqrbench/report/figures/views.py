@@ -38,7 +38,7 @@ class View:
 
     @property
     def horizon(self) -> int:
-        return max(self.summary.manifest.horizons)
+        return self.summary.horizon
 
     @cached_property
     def _marks(self) -> dict[str, str]:
